@@ -227,7 +227,31 @@ def test_rows_that_do_not_mix_need_no_tuning(name):
     y = sensor.measure(x)
     result = gp.recover(y, sensor, D, progress=False)
     rivals = [plain_admm(sensor.read(y), A, D, 0.01, last) for last in (0.02, 0.05)]
-    assert gp.psnr(result.x, x).mean() > max(gp.psnr(rival, x).mean() for rival in rivals) - 0.5
+    assert gp.psnr(result.x, x).mean() > max(gp.psnr(rival, x).mean() for rival in rivals) - 0.4
     assert result.explained.all()
     assert result.iterations.median() < 25
     assert 1 / 4 < result.expected_error.sum() / gp.mse(result.x, x).sum() < 4
+
+
+BELL = np.exp(-((np.arange(-6, 7) / 1.6) ** 2) / 2)
+GAUSSIAN_BLUR = gp.operators.blur(np.outer(BELL, BELL) / BELL.sum() ** 2, (32, 32))
+
+
+def plain_dpir(y, A, D, noise_std, weight):
+    """The eight steps of Zhang et al. (2021), whose own weight is 0.23."""
+    powers, axes = torch.linalg.eigh(A @ A.T)
+    x = y
+    for sigma in np.geomspace(49 / 255, noise_std, 8):
+        miss = (y - x @ A.T) @ axes / (powers + weight * (noise_std / sigma) ** 2)
+        x = D(x + miss @ axes.T @ A, sigma)
+    return x
+
+
+def test_deblurring_keeps_up_with_the_best_weight_of_dpir():
+    x = picture("L", 64, 128).unfold(0, 32, 32).unfold(1, 32, 32).flatten(0, 1)
+    D, sensor = prior(x[0]), gp.Linear(GAUSSIAN_BLUR, noise_std=0.01)
+    x, A = x.flatten(1), sensor.operator.dense()
+    y = sensor.measure(x)
+    rivals = [plain_dpir(sensor.read(y), A, D, 0.01, weight) for weight in (0.1, 0.23, 0.5)]
+    ours = gp.recover(y, sensor, D, progress=False).x
+    assert gp.psnr(ours, x).mean() > max(gp.psnr(rival, x).mean() for rival in rivals) - 0.3

@@ -12,13 +12,11 @@ from torch import Tensor
 
 from genprior.channels import GaussianChannel
 from genprior.denoisers.base import Denoiser
-from genprior.denoisers.networks import LEAST_SIGMA
 from genprior.solvers.messages.iteration import Denoised
 from genprior.solvers.messages.regression import Regression, exact
 from genprior.solvers.solution import Solution
 
 _BISECTIONS = 12
-_NEAR_THE_LIMIT = 1.01  # of the least σ
 _ERROR_OVER_MISS = 1.15  # both squared, as found on training images
 _FACTORS = (1e-8, 1e4)  # between which v is sought
 
@@ -47,7 +45,7 @@ def finished(
         assert isinstance(rival.channel, GaussianChannel)
         noise = noise.maximum(exact(rival.channel.noise))
     x = centre + regression.step(miss, v, noise)
-    at_the_limit = variance < (_NEAR_THE_LIMIT * LEAST_SIGMA) ** 2
+    at_the_limit = solution.at_the_limit()
     if at_the_limit.any():
         measured = _measured_error(solution, regression, noise)
         error = error.minimum(measured).where(at_the_limit, error)

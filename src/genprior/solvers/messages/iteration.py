@@ -27,6 +27,7 @@ _HELD_VARIANCE, _HELD_ITERATIONS = 1.0, 8
 _SETTLED_WHILE_WAITING, _MOST_WAITING_ITERATIONS = 0.02, 20  # before a channel may learn its noise
 _SECONDS_BEFORE_A_BAR = 2
 _LEAST_DIVERGENCE = 1e-3
+_NEAR_THE_LIMIT = 1.01  # of the least σ
 _SURPLUS_MARGIN = 1.3  # for an uncertain σ²
 _SURPLUS_DEVIATIONS = 3  # and for the scatter of a sum of n squares
 
@@ -58,6 +59,10 @@ class Denoised(Solution):
 
     r: Tensor
     variance: Tensor
+
+    def at_the_limit(self) -> Tensor:
+        """``(B, 1)``: whether σ has fallen to the least that a denoiser knows."""
+        return self.variance < (_NEAR_THE_LIMIT * LEAST_SIGMA) ** 2
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,8 @@ from genprior.solvers.messages.blending import blended
 from genprior.solvers.messages.finishing import finished
 from genprior.solvers.messages.iteration import Denoised, Settings, iterate
 from genprior.solvers.messages.regression import Regression
-from genprior.solvers.messages.splitting import Splitting, shaken_pair
+from genprior.solvers.messages.shaking import Shaking
+from genprior.solvers.messages.splitting import Splitting
 from genprior.solvers.messages.views import Gamp, Vamp, View, looks_independent
 from genprior.solvers.messages.whiteness import colours_noise, leaves_holes
 from genprior.solvers.messages.wiener import wiener_estimate
@@ -25,7 +26,6 @@ from genprior.solvers.safeguards.verdict import safeguarded
 from genprior.solvers.solution import Solution
 
 _TRUST_IN_HOLES = 0.5  # no reading can test what a network puts there
-_SHARE_OF_SHAKEN = 0.5
 
 
 @dataclass
@@ -73,27 +73,21 @@ class Method:
         return iterate(self.first_view(channel, rows), self._gaussian_prior, self.settings)
 
     def _filled(self, solution: Solution) -> Solution:
-        """Doubt what splitting has put where the rows do not look.
+        """Shake what splitting has put where the rows do not look.
 
-        The denoiser takes that for measured, and so expects too small an error. Two shaken runs
-        show the rest, and their mean improves the estimate, unless it has settled in holes.
-        There the Gaussian's exact answer gets a share too.
+        In holes the Gaussian's exact answer gets a share too.
         """
         if not self._splits:
             return solution
-        result, holes = solution.result, self.has_holes
         assert isinstance(solution, Denoised)
         assert self._gram is not None
-        assert result.expected_error is not None
-        pair = shaken_pair(solution, self.denoiser, self._gram, self.settings.seed, holes=holes)
-        variance, mean = torch.var_mean(torch.stack(pair), 0)
-        error = result.expected_error.maximum(variance.sum(1))
-        x = result.x.where(holes & result.converged[:, None], result.x.lerp(mean, _SHARE_OF_SHAKEN))
-        if holes and self._knows_covariance:
+        shaking = Shaking(solution, self.denoiser, self._gram, self.settings.seed)
+        result = shaking.melted() if self.has_holes else shaking.annealed()
+        if self.has_holes and self._knows_covariance:
             assert isinstance(solution.channel, GaussianChannel)
             exact = self._gaussian(replace(solution.channel, declared=True), slice(None))
-            x = exact.result.x.lerp(x, _TRUST_IN_HOLES)
-        return replace(solution, result=replace(result, x=x, expected_error=error))
+            result = replace(result, x=exact.result.x.lerp(result.x, _TRUST_IN_HOLES))
+        return replace(solution, result=result)
 
     @cached_property
     def _splits(self) -> bool:

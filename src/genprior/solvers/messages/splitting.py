@@ -19,18 +19,12 @@ import torch
 from torch import Tensor
 
 from genprior.channels import Channel, GaussianChannel
-from genprior.core.randomness import normal
-from genprior.denoisers.base import Denoiser
-from genprior.denoisers.networks import LEAST_SIGMA
 from genprior.operators.gram import Gram
-from genprior.solvers.messages.iteration import Denoised
 from genprior.solvers.messages.views import Vamp
 
 _FIRST_SIGMA = 4.0  # in spreads of an entry
 _SIGMA_CHANGES = (0.78, 1.1)  # the least and the greatest factor in one step
 _RELAXATION = 1.5  # of the move from x to z, which is stable below 2
-_SHAKEN_STEPS, _STEPS_IN_HOLES = 5, 12
-_MELTING_SIGMA, _LAST_SIGMAS_IN_HOLES = 11.0, (0.1, 0.2)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,37 +67,3 @@ class Splitting(Vamp):
         channel = super()._learned(p, tau)
         assert isinstance(channel, GaussianChannel)
         return replace(channel, widening=torch.ones_like(tau))
-
-
-def shaken_pair(
-    solution: Denoised, denoiser: Denoiser, gram: Gram, seed: int, *, holes: bool
-) -> tuple[Tensor, Tensor]:
-    """Two runs on from ``solution``, with opposite noise of deviation σ added at each step.
-
-    The denoiser then meets the noise that it expects, even where the rows do not look. For a
-    Gaussian prior it cancels in their mean, and along a direction that is not measured each run
-    keeps about half of the posterior's variance. Holes are first melted, and σ then falls.
-    """
-    channel, result, std = solution.channel, solution.result, denoiser.std
-    assert isinstance(channel, GaussianChannel)
-    assert result.expected_error is not None
-    view = Splitting.of(replace(channel, declared=True), result.x / std, gram)
-    sigma, doubt = solution.variance.sqrt(), result.expected_error[:, None] / (denoiser.n * std**2)
-    if holes:
-        view = replace(view, variance=torch.full_like(sigma, _MELTING_SIGMA**2))
-        steps, last = _STEPS_IN_HOLES, sigma.clamp(*_LAST_SIGMAS_IN_HOLES)
-    else:
-        view = replace(view, r=solution.r, variance=solution.variance)
-        steps, last = _SHAKEN_STEPS, sigma
-    factor = (last / view.variance.sqrt()) ** (1 / steps)
-
-    def run(kicks: Tensor) -> Tensor:
-        now = view
-        for kick in kicks:
-            now = now.cooled(factor, relaxation=1)
-            level = now.variance.sqrt() * std
-            now = replace(now, x=denoiser.step(now.r * std + level * kick, level, None)[0] / std)
-        return now.fitted(now.x, doubt.clamp_min(LEAST_SIGMA**2)) * std
-
-    kicks = normal(steps, denoiser.n, seed=seed, purpose="shaking").to(sigma)
-    return run(kicks), run(-kicks)

@@ -53,6 +53,11 @@ def name(subject: Callable) -> str:
     return f"{subject.__module__.split('.')[1]}.{subject.__qualname__}"
 
 
+def forgotten() -> list[str]:
+    """The documented names that have neither a case nor a reason to have none."""
+    return sorted({name(each) for each in documented() if each not in CASES | UNTIMED})
+
+
 def seconds(call: Callable[[], object]) -> float:
     """The least CPU time of up to 20 calls."""
     times: list[float] = []
@@ -92,7 +97,7 @@ def measure(subject: Callable, size: str | None) -> str:
 
 def main(words: list[str]) -> None:
     """Print the table, or exit if a documented name has been forgotten."""
-    if missing := sorted({name(each) for each in documented() if each not in CASES | UNTIMED}):
+    if missing := forgotten():
         sys.exit(f"Add to CASES or to UNTIMED in scaling_cases.py: {', '.join(missing)}")
     print(f"{'':42}{'usual size':20}{'ms':>10}{f'{FACTOR}×: ms':>10}{'ratio':>7}{'peak MB':>9}")
     chosen = [each for each in CASES if any(word in name(each) for word in words or [""])]

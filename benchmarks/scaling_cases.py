@@ -14,7 +14,16 @@ from PIL import Image
 from torch import nn
 
 import genprior as gp
-from genprior import bounds, classroom, conditions, experiments, landscape, solvers, width
+from genprior import (
+    assignments,
+    bounds,
+    classroom,
+    conditions,
+    experiments,
+    landscape,
+    solvers,
+    width,
+)
 from genprior import figures as fig
 from genprior import montecarlo as mc
 from genprior.experiments import wide_networks, zigzag
@@ -272,7 +281,8 @@ CASES = {
     gp.datasets.available: lambda: given("mnist"),
     gp.datasets.data_folder: no_arguments,
     gp.datasets.letters: lambda count=100: given(count),
-    gp.datasets.read_picture: photo,
+    **dict.fromkeys([gp.datasets.read_picture, gp.datasets.read_photo], photo),
+    gp.datasets.photo: lambda: given("cat"),
     # Priors
     gp.Generator: lambda n=784: given(perceptron(10, n), 10),
     gp.Generator.sample: lambda count=1000: given(decoder(), count),
@@ -448,6 +458,8 @@ CASES = {
     fig.Toggle: lambda: given("On"),
     fig.style: lambda: given("BIHT"),
     fig.color: lambda: given("BIHT"),
+    assignments.canonical_seed: lambda: given("AB-1234"),
+    assignments.data: lambda: given(5, "AB-1234"),
     classroom.seed: no_arguments,
     classroom.scale: no_arguments,
     classroom.scaled: lambda: given(4, paper=50),

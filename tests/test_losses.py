@@ -42,6 +42,14 @@ def test_probit_matches_scipy(flips):
     np.testing.assert_allclose(loss, -np.log(chance).sum(1))
 
 
+def test_probit_keeps_its_digits_where_a_bit_is_all_but_impossible():
+    sensor, signal = gp.OneBit(A, noise_std=1e-3), x[0]
+    wrong = -sensor.measure(signal)
+    expected = -stats.norm.logcdf(wrong * (A @ signal) / 1e-3).sum()
+    assert expected > 1e6
+    np.testing.assert_allclose(gp.losses.probit(signal, wrong, sensor), expected)
+
+
 def test_probit_needs_a_noise_level():
     with pytest.raises(ValueError, match="model_std"):
         gp.losses.probit(x, gp.OneBit(A).measure(x), gp.OneBit(A))

@@ -60,7 +60,8 @@ def read_photo(source: PictureSource, *, longest: int | None = None) -> Tensor:
     if longest is not None:
         picture.thumbnail((check_count(longest, "longest"),) * 2, Image.Resampling.LANCZOS, None)
     pixels = torch.from_numpy(np.array(picture, dtype=np.float32))
-    return (pixels if deep else pixels / 255).clamp(0, 1)
+    white = 1 if deep else 255
+    return pixels.div_(white).clamp_(0, 1)  # in place: a camera's picture is 150 MB as floats
 
 
 def _flat(picture: Image.Image) -> Image.Image:
@@ -75,6 +76,8 @@ def _flat(picture: Image.Image) -> Image.Image:
                 picture, io.BytesIO(profile), srgb, outputMode=mode
             )
             picture = converted or picture
+    if alpha is None:
+        return picture.convert(mode)
     sheet = Image.new(mode, picture.size, "white")
     sheet.paste(picture.convert("RGBA").convert(mode), mask=alpha)
     return sheet

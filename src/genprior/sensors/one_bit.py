@@ -8,11 +8,10 @@ from torch import Tensor
 
 from genprior.channels import EqualRows, SignChannel
 from genprior.channels.centring import centred
-from genprior.channels.interval import log_chance
 from genprior.channels.signs import fit_flip_prob
 from genprior.core.batches import Batch
 from genprior.core.randomness import stream
-from genprior.inputs import Array, check_number
+from genprior.inputs import Array, check_number, widest
 from genprior.operators import Operator
 from genprior.sensors.base import Sensor
 from genprior.sensors.edges import Edges
@@ -43,10 +42,13 @@ class NoisySigns(Likelihood, Batch):
 
     def log_prob(self, y: Tensor, z: Tensor) -> Tensor:
         """The probit likelihood with flips. With no noise it is a step."""
-        zero = z.new_zeros(())
-        low, high = zero.where(y > 0, -math.inf), zero.where(y < 0, math.inf)
         heights = self._heights(z, "z")
-        log_prob = log_chance(low, high, heights, self.noise_std).to(z.dtype)
+        log_prob: Tensor
+        if self.noise_std:
+            margins = y * heights.to(widest(z.device)) / self.noise_std
+            log_prob = torch.special.log_ndtr(margins).to(z.dtype)
+        else:
+            log_prob = ((heights > 0) == (y > 0)).to(z.dtype).log()
         if not self.flip_prob:
             return log_prob
         return (self.flip_prob + (1 - 2 * self.flip_prob) * log_prob.exp()).log()

@@ -132,6 +132,21 @@ def test_a_wild_reading_is_set_aside(prior, value):
 
 
 @both_priors
+@pytest.mark.parametrize("seed", range(2))
+def test_behind_a_mask_ink_in_large_units_is_told_from_dead_pixels(prior, seed):
+    rng, x = np.random.default_rng(seed), DIGITS[3 * seed : 3 * seed + 3]
+    sensor = gp.Linear(gp.operators.mask(rng.random((28, 28)) < 0.5))
+    usual = error(sensor.measure(x), sensor, prior, x)
+    assert error(sensor.measure(255 * x), sensor, prior, 255 * x) < 2 * usual
+
+    y, dead = sensor.measure(x), torch.from_numpy(rng.random(sensor.m) < 0.08)
+    y[:, dead] = -999
+    result = gp.recover(y, sensor, prior, progress=False)
+    assert result.outliers[:, dead].all()
+    assert result.gain.tolist() == [1] * len(x)
+
+
+@both_priors
 def test_heavy_tails_cost_no_more_than_dropping_them(prior):
     noise = 0.2 * torch.tensor(np.random.default_rng(0).standard_cauchy(400)).float()
     y, mild = gp.Linear(A).measure(X) + noise, noise.abs() < 2

@@ -8,7 +8,7 @@ signal whose readings fit the prior's own units is solved only once.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, TypeAlias
 
 import torch
 from torch import Tensor
@@ -17,7 +17,7 @@ from genprior.channels import Channel, GaussianChannel
 from genprior.core.batches import Batch, Running
 from genprior.solvers.safeguards.line import Line
 from genprior.solvers.safeguards.misses import Misses
-from genprior.solvers.safeguards.moments import matched_moments
+from genprior.solvers.safeguards.moments import matched_moments, resemblance
 from genprior.solvers.safeguards.readings import Calibration, Expectation, Readings
 from genprior.solvers.solution import Solution
 
@@ -28,6 +28,10 @@ _SLIGHT_CHANGE = 0.02  # of the signals' spread: a smaller one is not worth a se
 _STEEPEST_FALL = 0.1  # of the gain in one round, so that it never reaches zero
 _TOO_GOOD, _NEARLY_EXACT, _GREAT_ADVANCE = 0.5, 0.002, 10.0
 _SETTLED_NATS = 1.0
+_MANY_WILD = 0.01  # of the readings, which other units would keep
+_LEAST_RESEMBLANCE = 0.04  # scattered faults seldom reach it
+
+Solve: TypeAlias = Callable[[Channel, Tensor], Solution]
 
 
 @dataclass(frozen=True)
@@ -93,10 +97,7 @@ class _Attempt(Batch):
 
 
 def calibrate(
-    channel: GaussianChannel,
-    prior: Expectation,
-    first: Solution,
-    solve: Callable[[Channel, Tensor], Solution],
+    channel: GaussianChannel, prior: Expectation, first: Solution, solve: Solve
 ) -> tuple[Calibration, Solution]:
     """The best calibration of each signal, and its solution, starting from the ``first``.
 
@@ -109,19 +110,52 @@ def calibrate(
     skill, needed = _skills(best, prior)
     matched, far_off = matched_moments(readings, best.variance, ~(skill > needed))
     calibration = calibration.with_rows(far_off, matched[far_off])
-    running = Running(len(channel), channel.y.device)
-    going = running.drop(~(worth_trying | far_off))
+    best = _refined(readings, best, calibration, worth_trying | far_off, solve)
+
+    if len(rows := _lost_their_ink(readings, best.misses.wild, matched.wild).nonzero()[:, 0]):
+        again = _from_start(readings[rows], matched[rows], lambda part, i: solve(part, rows[i]))
+        best = best.with_rows(rows, again)
+    return best.calibration, best.solution
+
+
+def _lost_their_ink(readings: Readings, wild: Tensor, wild_in_any_units: Tensor) -> Tensor:
+    """``(B,)``: whether the ``wild`` readings are rather the signal itself, in large units.
+
+    Behind a mask, ink on a plain ground can pass for faults, and the blank that is left is forecast
+    perfectly. But with ink the readings resemble the mean signal's more, and with faults less.
+    """
+    disputed = (wild & ~wild_in_any_units).sum(1) > _MANY_WILD * readings.channel.count[:, 0]
+    if not disputed.any():
+        return disputed
+    kept, dropped = (resemblance(readings, aside) for aside in (wild_in_any_units, wild))
+    return disputed & (kept > dropped.clamp_min(_LEAST_RESEMBLANCE))
+
+
+def _from_start(readings: Readings, start: Calibration, solve: Solve) -> _Attempt:
+    """The best attempt of a search that begins at ``start``, whatever the prior's own units."""
+    rows = torch.arange(len(start.y), device=start.y.device)
+    first = _Attempt.of(readings, start, solve(readings.in_prior_units(start), rows))
+    calibration, worth_trying = first.proposal(readings)
+    return _refined(readings, first, calibration, worth_trying, solve)
+
+
+def _refined(
+    readings: Readings, best: _Attempt, calibration: Calibration, worth_trying: Tensor, solve: Solve
+) -> _Attempt:
+    """``best``, or a better attempt: at ``calibration``, or at what each run then proposes."""
+    running = Running(len(calibration.y), calibration.y.device)
+    going = running.drop(~worth_trying)
     for _ in range(_MOST_ROUNDS):
         if not running:
             break
         readings, calibration = readings[going], calibration[going]
         solution = solve(readings.in_prior_units(calibration), running.rows)
         attempt = _Attempt.of(readings, calibration, solution)
-        better = _is_better(attempt, best[running.rows], prior)
+        better = _is_better(attempt, best[running.rows], readings.prior)
         best = best.with_rows(running.rows[better], attempt[better])
         calibration, worth_trying = attempt.proposal(readings)
         going = running.drop(~worth_trying)
-    return best.calibration, best.solution
+    return best
 
 
 def _skills(attempt: _Attempt, prior: Expectation) -> tuple[Tensor, Tensor]:

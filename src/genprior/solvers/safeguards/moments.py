@@ -21,7 +21,7 @@ def matched_moments(
     of variance ``first``, or has ``failed`` altogether.
     """
     channel, prior, expected = readings.channel, readings.prior, readings.expected
-    ratio = channel.sizes.square().mean(1, keepdim=True)  # weak rows may be noise, so count less
+    ratio = _weak_rows_ratio(readings)
     line = readings.regress(expected, _wild(readings, 0 * expected, ratio), ratio)
     slope = line.best_gain()
     wild = _wild(readings, slope * expected + line.best_offset(slope) * readings.flat, ratio)
@@ -47,6 +47,20 @@ def matched_moments(
     foreseen = first - channel.noise <= _WELL_FORESEEN * variance
     worth_trying = far_off & ~foreseen & spread.isfinite() & (spread > 0)
     return Calibration(gain, offset, wild, y), worth_trying[:, 0]
+
+
+def resemblance(readings: Readings, wild: Tensor) -> Tensor:
+    """``(B,)``: the share of the sound readings' variance that the mean signal accounts for."""
+    line = readings.regress(readings.expected, wild, _weak_rows_ratio(readings))
+    slope = line.best_gain()
+    with_mean = line.variance(slope, line.best_offset(slope))
+    without = line.variance(0 * slope, line.best_offset(0 * slope))
+    return (1 - with_mean / without).nan_to_num()[:, 0]
+
+
+def _weak_rows_ratio(readings: Readings) -> Tensor:
+    """Weak rows may be noise, so they count as if it were as large as a usual row's product."""
+    return readings.channel.sizes.square().mean(1, keepdim=True)
 
 
 def _wild(readings: Readings, forecast: Tensor, ratio: Tensor) -> Tensor:

@@ -1,8 +1,6 @@
 """Run notebooks as a student does, then move every widget and time its answer.
 
 Times are CPU seconds on one thread. GENPRIOR_SCALE=paper repeats this on the papers' protocols.
-With --against, each notebook runs instead as the book's build runs it, frames included, in turn
-with its namesake in another checkout, such as one from `git worktree add ../old COMMIT`.
 """
 
 import argparse
@@ -16,7 +14,6 @@ from typing import Any
 import nbformat
 from nbclient import NotebookClient
 
-ROOT = Path(__file__).resolve().parents[1]
 SETTINGS = {"OMP_NUM_THREADS": "1", "JUPYTER_PREFER_ENV_PATH": "1"}
 
 # The notebook's last cell. Each control goes to the end that is further from where it stands.
@@ -36,7 +33,6 @@ for control in [each for each in gc.get_objects() if type(each) in kinds]:
     redraws.append(time.process_time() - start)
 print(json.dumps([ran, redraws, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20]))
 """
-CPU_TIME = "import time; print(time.process_time())"
 
 
 def execute(path: Path, last_cell: str, **environment: str) -> Any:
@@ -62,28 +58,11 @@ def time_widgets(notebooks: list[Path]) -> None:
         )
 
 
-def time_against(notebooks: list[Path], other: Path) -> None:
-    """Print each notebook's seconds in both checkouts, each with its own library."""
-    print("| Notebook | Seconds there | Seconds here | Ratio |")
-    for path in notebooks:
-        name = path.resolve().relative_to(ROOT)
-        there, here = (
-            execute(root / name, CPU_TIME, PYTHONPATH=str(root / "src"))
-            for root in (other.resolve(), ROOT)
-        )
-        print(f"| {path.stem} | {there:.1f} | {here:.1f} | {here / there:.2f} |", flush=True)
-
-
 def main() -> None:
     """Print a row for each notebook."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("notebooks", nargs="+", type=Path)
-    parser.add_argument("--against", type=Path, metavar="CHECKOUT")
-    arguments = parser.parse_args()
-    if arguments.against:
-        time_against(arguments.notebooks, arguments.against)
-    else:
-        time_widgets(arguments.notebooks)
+    time_widgets(parser.parse_args().notebooks)
 
 
 if __name__ == "__main__":

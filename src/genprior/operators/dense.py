@@ -18,6 +18,16 @@ def multiply(x: Tensor, matrix: Tensor) -> Tensor:
     return (x[:, None] @ matrix)[:, 0] if x.ndim == 2 else x @ matrix
 
 
+def spectral_norm(matrix: Tensor) -> Tensor:
+    """‖matrix‖ for each of a stack, from the smaller Gram matrix, which is quicker than an SVD."""
+    peak = matrix.abs().amax((-2, -1)).clamp_min(torch.finfo(matrix.dtype).tiny)
+    scaled = matrix / peak[..., None, None]  # so that no square overflows or underflows
+    rows, columns = matrix.shape[-2:]
+    gram = scaled @ scaled.mT if rows < columns else scaled.mT @ scaled
+    eigenvalues: Tensor = torch.linalg.eigvalsh(gram)
+    return peak * eigenvalues[..., -1].sqrt()
+
+
 class Matrix(Operator):
     """The tensor ``entries``: ``(m, n)``, or ``(B, m, n)`` with one matrix a signal."""
 

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-import torch
 from torch import Tensor, nn
 from torch.nn.utils import parametrize
 
 from genprior.generators.lipschitz.averaging import averaging_constant
 from genprior.generators.lipschitz.convolutions import CONVOLUTIONS, convolution_constant
+from genprior.operators.dense import spectral_norm
 
 RESHAPES = (nn.Identity, nn.Flatten, nn.Unflatten, nn.PixelShuffle, nn.PixelUnshuffle)
 DROPOUTS = (nn.Dropout, nn.Dropout1d, nn.Dropout2d, nn.Dropout3d)
@@ -75,7 +75,7 @@ def check_layer(layer: nn.Module) -> nn.Module:
 def layer_constant(layer: Any, x: Tensor, y: Tensor) -> float:
     """An upper bound on how much a checked ``layer``, which maps ``x`` to ``y``, can stretch."""
     if isinstance(layer, nn.Linear):
-        return float(torch.linalg.matrix_norm(layer.weight.double(), 2))
+        return float(spectral_norm(layer.weight.double()))
     if isinstance(layer, CONVOLUTIONS):
         return convolution_constant(layer, x, y)
     if isinstance(layer, nn.LeakyReLU):

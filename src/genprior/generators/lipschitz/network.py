@@ -12,6 +12,7 @@ from genprior.generators.base import Generator, check_generator
 from genprior.generators.lipschitz.convolutions import CONVOLUTIONS, padding_constant
 from genprior.generators.lipschitz.layers import check_layer, layer_constant
 from genprior.inputs import check_count
+from genprior.operators.dense import spectral_norm
 
 _JACOBIANS_AT_ONCE = 32
 
@@ -57,7 +58,7 @@ def local_constants(G: Generator, *, count: int = 200, seed: int = 0) -> Tensor:
     z = check_generator(G).draw_latents(check_count(count, "count"), seed=seed)
     jacobian = torch.func.jacfwd(lambda code: G.module(code[None]).flatten())
     steepest = torch.func.vmap(
-        lambda code: torch.linalg.matrix_norm(jacobian(code), 2), chunk_size=_JACOBIANS_AT_ONCE
+        lambda code: spectral_norm(jacobian(code)), chunk_size=_JACOBIANS_AT_ONCE
     )
     norms: Tensor = steepest(z)
     return norms

@@ -9,6 +9,7 @@ from torch.linalg import vector_norm
 
 from genprior.core.batches import ENTRIES_AT_ONCE, Batch
 from genprior.generators.relu import ReLUNetwork
+from genprior.operators.dense import spectral_norm
 from genprior.sensors import Problem
 from genprior.solvers.relu.pieces import Piece, piece_at
 
@@ -46,13 +47,5 @@ def lipschitz_bound(problem: Problem, G: ReLUNetwork) -> Tensor:
         return torch.full_like(problem.y[:, 0], math.inf)
     bound = torch.ones_like(problem.y[:, 0])
     for matrix in (problem.operator.dense(), *G.weights):
-        bound = bound * _spectral_norm(matrix)
+        bound = bound * spectral_norm(matrix)
     return bound
-
-
-def _spectral_norm(matrix: Tensor) -> Tensor:
-    """From the smaller Gram matrix, which is quicker than an SVD."""
-    rows, columns = matrix.shape[-2:]
-    gram = matrix @ matrix.mT if rows < columns else matrix.mT @ matrix
-    eigenvalues: Tensor = torch.linalg.eigvalsh(gram)
-    return eigenvalues[..., -1].sqrt()

@@ -146,6 +146,15 @@ def test_behind_a_mask_ink_in_large_units_is_told_from_dead_pixels(prior, seed):
     assert result.gain.tolist() == [1] * len(x)
 
 
+def test_readings_that_settle_the_signal_keep_the_priors_units():
+    examples = gp.datasets.load("mnist", "train").view(-1, 14, 2, 14, 2).mean((2, 4)).flatten(1)
+    prior = gp.denoisers.train_denoiser(examples, epochs=1, progress=False)
+    sensor, x = gp.Linear(gp.gaussian_matrix(176, 196)), examples[:100]  # some pixels never vary
+    result = gp.recover(sensor.measure(x), sensor, prior, progress=False)
+    assert result.gain.tolist() == [1] * len(x)
+    assert gp.mse(result.x, x).mean() < 1e-4
+
+
 @both_priors
 def test_heavy_tails_cost_no_more_than_dropping_them(prior):
     noise = 0.2 * torch.tensor(np.random.default_rng(0).standard_cauchy(400)).float()

@@ -29,6 +29,7 @@ _STEEPEST_FALL = 0.1  # of the gain in one round, so that it never reaches zero
 _TOO_GOOD, _NEARLY_EXACT, _GREAT_ADVANCE = 0.5, 0.002, 10.0
 _SETTLED_NATS = 1.0
 _MANY_WILD = 0.01  # of the readings, which other units would keep
+_LARGER_UNITS = 4.0  # in smaller ones, ink is not far enough from the ground to look wild
 _LEAST_RESEMBLANCE = 0.04  # scattered faults seldom reach it
 
 Solve: TypeAlias = Callable[[Channel, Tensor], Solution]
@@ -112,22 +113,25 @@ def calibrate(
     calibration = calibration.with_rows(far_off, matched[far_off])
     best = _refined(readings, best, calibration, worth_trying | far_off, solve)
 
-    if len(rows := _lost_their_ink(readings, best.misses.wild, matched.wild).nonzero()[:, 0]):
+    if len(rows := _lost_their_ink(readings, best, matched).nonzero()[:, 0]):
         again = _from_start(readings[rows], matched[rows], lambda part, i: solve(part, rows[i]))
         best = best.with_rows(rows, again)
     return best.calibration, best.solution
 
 
-def _lost_their_ink(readings: Readings, wild: Tensor, wild_in_any_units: Tensor) -> Tensor:
-    """``(B,)``: whether the ``wild`` readings are rather the signal itself, in large units.
+def _lost_their_ink(readings: Readings, best: _Attempt, matched: Calibration) -> Tensor:
+    """``(B,)``: whether what ``best`` sets aside is the signal itself, in the ``matched`` units.
 
     Behind a mask, ink on a plain ground can pass for faults, and the blank that is left is forecast
     perfectly. But with ink the readings resemble the mean signal's more, and with faults less.
     """
-    disputed = (wild & ~wild_in_any_units).sum(1) > _MANY_WILD * readings.channel.count[:, 0]
+    wild = best.misses.wild
+    many = (wild & ~matched.wild).sum(1) > _MANY_WILD * readings.channel.count[:, 0]
+    larger = (matched.gain / best.calibration.gain).abs()[:, 0] > _LARGER_UNITS
+    disputed = many & larger
     if not disputed.any():
         return disputed
-    kept, dropped = (resemblance(readings, aside) for aside in (wild_in_any_units, wild))
+    kept, dropped = resemblance(readings, matched.wild), resemblance(readings, wild)
     return disputed & (kept > dropped.clamp_min(_LEAST_RESEMBLANCE))
 
 

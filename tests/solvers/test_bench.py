@@ -156,6 +156,12 @@ def test_readings_that_settle_the_signal_keep_the_priors_units():
 
 
 @both_priors
+def test_a_single_reading_raises_no_alarm(prior):
+    sensor = gp.Linear(A[:1])
+    assert gp.recover(sensor.measure(X), sensor, prior, progress=False).explained.all()
+
+
+@both_priors
 def test_heavy_tails_cost_no_more_than_dropping_them(prior):
     noise = 0.2 * torch.tensor(np.random.default_rng(0).standard_cauchy(400)).float()
     y, mild = gp.Linear(A).measure(X) + noise, noise.abs() < 2

@@ -125,7 +125,8 @@ class GaussianChannel(Channel):
         constant = self._mean(precision * self.y) / self._mean(precision)
         missed = self._mean(precision * (self.y - p).square())
         unrelated = self._mean(precision * (self.y - constant).square())
-        return (self.count / 2 * (unrelated / missed).log().nan_to_num())[:, 0]
+        nats = self.count / 2 * (unrelated / missed).log().nan_to_num()
+        return nats.where(self.count > 1, 0)[:, 0]  # a constant fits any single reading
 
     def least_skill(self, scatter: float) -> Tensor:
         """It grows with the number of rows that are not drowned by noise."""

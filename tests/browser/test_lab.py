@@ -204,12 +204,13 @@ def test_lab_says_what_to_do_and_links_land_on_boxes_that_look_different(visit, 
     write_linked_notebooks(tmp_path / "notebooks")
     page = visit(url.replace(f"lab/tree/{served(first_chapter())}", ""), width=1300)
     patiently = {"timeout": PATIENCE * 1000}
-    expect(page.locator(".jp-Cell").first.get_by_text("Run All Cells")).to_be_in_viewport(
-        **patiently
-    )
+    opening = page.locator(".jp-Cell").first.locator(".myst")  # rendered, and not its source
+    expect(opening.get_by_text("Run All Cells")).to_be_in_viewport(**patiently)
 
+    # Chapter 1 stays open behind the targets, and has boxes too.
+    shown = page.locator(".jp-NotebookPanel", has_text=FILLER.splitlines()[0])
     landings = {
-        "my-observation": page.locator(".myst-admonition.observation"),
+        "my-observation": shown.locator(".myst-admonition.observation"),
         "eq-far": page.locator("#eq-far"),
         "a-far-heading": page.get_by_role("heading", name="A far heading"),
         "check-far": page.locator(".jp-CodeCell", has_text="'the check'"),
@@ -219,8 +220,8 @@ def test_lab_says_what_to_do_and_links_land_on_boxes_that_look_different(visit, 
         page.locator(f"a[href*='/files/targets.ipynb'][href$='#{name}']").click()
         expect(target).to_be_in_viewport(ratio=0.9, **patiently)
     page.locator("a", has_text="Down to the proof").dispatch_event("click")
-    expect(page.locator(".myst-admonition.proof")).to_be_in_viewport(ratio=0.9, **patiently)
+    expect(shown.locator(".myst-admonition.proof")).to_be_in_viewport(ratio=0.9, **patiently)
 
     edge = "box => getComputedStyle(box).borderLeft"
-    edges = {page.locator(f".myst-admonition.{kind}").last.evaluate(edge) for kind in KINDS}
+    edges = {shown.locator(f".myst-admonition.{kind}").last.evaluate(edge) for kind in KINDS}
     assert len(edges) == len(KINDS)

@@ -7,10 +7,10 @@ import torch
 
 import genprior as gp
 from genprior import operators
+from genprior.channels.whiteness import colours_noise
 from genprior.core.examples import Moments
 from genprior.operators import choice
 from genprior.sensors import Problem
-from genprior.solvers.messages.whiteness import colours_noise
 
 SHAPE, N = (14, 14), 196
 RNG = np.random.default_rng(0)

@@ -6,6 +6,7 @@ from functools import cached_property
 import torch
 
 from genprior.channels import Channel, GaussianChannel
+from genprior.channels.whiteness import colours_noise, leaves_holes
 from genprior.core.batches import Rows
 from genprior.core.result import Result
 from genprior.denoisers.base import Denoiser
@@ -19,7 +20,6 @@ from genprior.solvers.messages.regression import Regression
 from genprior.solvers.messages.shaking import Shaking
 from genprior.solvers.messages.splitting import Splitting
 from genprior.solvers.messages.views import Gamp, Vamp, View, looks_independent
-from genprior.solvers.messages.whiteness import colours_noise, leaves_holes
 from genprior.solvers.messages.wiener import wiener_estimate
 from genprior.solvers.safeguards.readings import Expectation
 from genprior.solvers.safeguards.verdict import safeguarded

@@ -7,6 +7,7 @@ from torch import Tensor
 from genprior.core.batches import Batch
 
 _UNSEEN = 1e-6  # rows that see less of a flat signal than this share of the usual cannot fit one
+_FLAT = 1e-10  # products of which an offset leaves less than this share differ by rounding alone
 
 
 @dataclass(frozen=True)
@@ -20,9 +21,11 @@ class Line(Batch):
     n: int
 
     def best_gain(self) -> Tensor:
-        """``(B, 1)``: the least-squares gain, if the offset is fitted too."""
+        """``(B, 1)``: the least-squares gain beside an offset, or 0 if ``products`` are flat."""
         shape = self.products - self._level(self.products) * self.flat
-        return (self._inner(self.y, shape) / self._inner(shape, shape)).nan_to_num(0, 0, 0)
+        power = self._inner(shape, shape)
+        is_flat = power <= _FLAT * self._inner(self.products, self.products)
+        return (self._inner(self.y, shape) / power).nan_to_num(0, 0, 0).masked_fill(is_flat, 0)
 
     def best_offset(self, gain: Tensor, start: Tensor | float = 0) -> Tensor:
         """``(B, 1)``: the least-squares offset at this gain, or ``start`` if it is unseen."""
@@ -30,8 +33,11 @@ class Line(Batch):
 
     def variance(self, gain: Tensor, offset: Tensor) -> Tensor:
         """``(B, 1)``: the weighted mean square of what this line leaves."""
-        residual = self.y - gain * self.products - offset * self.flat
-        return self._inner(residual, residual) / self.weights.sum(1, keepdim=True)
+        return self.mean_square(self.y - gain * self.products - offset * self.flat)
+
+    def mean_square(self, values: Tensor) -> Tensor:
+        """``(B, 1)``: of ``values``, by the weights of the readings."""
+        return self._inner(values, values) / self.weights.sum(1, keepdim=True)
 
     def nats(self, before: Tensor, after: Tensor) -> Tensor:
         """``(B,)``: the log-likelihood that is gained as the `variance` falls."""

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from genprior.channels import Channel, GaussianChannel
 from genprior.channels.mixing import Mixing, rows_overlap
+from genprior.channels.whiteness import colours_noise
 from genprior.core.batches import Batch
 from genprior.solvers.safeguards.line import Line
 from genprior.solvers.safeguards.misses import Misses, peakedness
@@ -101,6 +102,16 @@ class Readings(Batch):
             alone = Misses.of(self.mixing(values), torch.ones_like(values), live).wild
             floor = floor.where(alone, torch.inf)
         return Misses.of(values, shapes, live, floor)
+
+    @cached_property
+    def are_coloured(self) -> bool:
+        """Whether the rows favour some frequencies."""
+        return colours_noise(self.channel, self.prior.shape)
+
+    @property
+    def are_peaked(self) -> Tensor:
+        """Whether most rows pick a place or a frequency, and so do not mix the signal."""
+        return (self._leeway > 0).float().mean() > 0.5
 
     @cached_property
     def _leeway(self) -> Tensor:

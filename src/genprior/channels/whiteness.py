@@ -3,7 +3,7 @@
 import math
 from itertools import product
 
-from genprior.channels import Channel
+from genprior.channels.base import Channel
 from genprior.core.randomness import normal
 from genprior.operators.gram import Gram
 

@@ -110,6 +110,14 @@ def test_a_matrix_of_a_billion_entries_is_never_formed():
     assert sum(calls) < sensor.m / 20
 
 
+def test_a_taste_for_low_frequencies_is_noticed_in_every_draw():
+    odds = 1 + (np.hypot(*np.meshgrid(*2 * [np.fft.fftfreq(28)])) / 0.15) ** 2
+    for draw in np.random.default_rng(0).random((10, 28, 28)):
+        sensor = gp.Linear(operators.fourier(draw * odds < 1))
+        channel = Problem.pose(sensor.measure(torch.ones(784)), sensor).channel(1)
+        assert colours_noise(channel, (28, 28))
+
+
 def test_rows_that_favour_some_frequencies_are_noticed():
     def colours(A):
         sensor = gp.Linear(A)

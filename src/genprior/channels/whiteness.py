@@ -9,6 +9,7 @@ from genprior.operators.gram import Gram
 
 _UNEVEN_LEVERAGE = 0.25
 _MOST_AXES = 3
+_PROBED_ENTRIES, _MOST_PROBES = 10_000, 16  # a small signal needs several draws of the noise
 _CORRELATION, _DEVIATIONS = 0.2, 4  # the most that counts as white, and a margin for chance
 
 
@@ -18,9 +19,10 @@ def colours_noise(channel: Channel, shape: tuple[int, ...]) -> bool:
     They are if the rows favour some frequencies, as a blur does.
     """
     A = channel.operator
-    v = A.adjoint(normal(1, A.m, seed=0, purpose="colour").to(channel.y))
-    v = (v - v.mean(1, keepdim=True)).view(-1, *shape)
-    most = (_CORRELATION + _DEVIATIONS / math.sqrt(A.n)) * v.square().sum()
+    probes = min(math.ceil(_PROBED_ENTRIES / A.n), _MOST_PROBES, A.m)
+    v = A.adjoint(normal(1, probes, A.m, seed=0, purpose="colour").to(channel.y))
+    v = (v - v.mean(-1, keepdim=True)).reshape(-1, *shape)
+    most = (_CORRELATION + _DEVIATIONS / math.sqrt(probes * A.n)) * v.square().sum()
     axes = tuple(axis for axis, side in enumerate(shape, start=1) if side > 1)[-_MOST_AXES:]
     steps = (step for step in product((-1, 0, 1), repeat=len(axes)) if step > (0,) * len(axes))
     return any((v * v.roll(step, axes)).sum().abs() > most for step in steps)

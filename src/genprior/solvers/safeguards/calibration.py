@@ -6,25 +6,20 @@ and the offset, and a wild reading is replaced by its forecast. Then the solver 
 signal whose readings fit the prior's own units is solved only once.
 """
 
-from collections.abc import Callable
-from typing import TypeAlias
-
 from torch import Tensor
 
-from genprior.channels import Channel, GaussianChannel
+from genprior.channels import GaussianChannel
 from genprior.core.batches import Running
 from genprior.solvers.safeguards.attempt import Attempt
+from genprior.solvers.safeguards.faintness import has_smaller_units
 from genprior.solvers.safeguards.moments import Moments
-from genprior.solvers.safeguards.readings import Calibration, Expectation, Readings
+from genprior.solvers.safeguards.readings import Calibration, Expectation, Readings, Solve
 from genprior.solvers.solution import Solution
 
 _MOST_ROUNDS = 12
 _LARGER_UNITS = 4.0  # in smaller ones, ink is not far enough from the ground to look wild
 _LEAST_RESEMBLANCE = 0.04  # scattered faults seldom reach it
-_NEARLY_OWN_GAIN = 0.5  # a search that ends above it has not found a faint signal
 _HIGHER_START = 2.0  # of a second search, in lower bounds on the gain
-
-Solve: TypeAlias = Callable[[Channel, Tensor], Solution]
 
 
 def calibrate(
@@ -46,15 +41,16 @@ def calibrate(
     best = _refined(readings, best, calibration, worth_trying | at_once, solve)
 
     misled = far_off & ~at_once & best.has_failed(prior)
-    misled |= _lost_their_ink(readings, best, matched) | _too_faint_to_judge(moments, best, matched)
+    misled |= _lost_their_ink(readings, best, matched)
+    misled |= has_smaller_units(moments, best.calibration, matched, solve)
     if len(rows := misled.nonzero()[:, 0]):
         again = _from_start(readings, matched, rows, solve)
         sound = ~again.has_failed(prior)
         best = best.with_rows(rows[sound], again[sound])
 
-    # Coloured rows show only a lower bound on the gain, and a search from below can stall.
+    # Coloured rows bound the gain only from below and hardly show its sign, so a search can stall.
     if len(rows := best.calibration.rescales.nonzero()[:, 0]) and readings.are_coloured:
-        again = _from_start(readings, moments.matched(_HIGHER_START), rows, solve)
+        again = _from_start(readings, moments.at(_HIGHER_START * matched.gain.abs()), rows, solve)
         better = again.is_better(best[rows], prior)
         best = best.with_rows(rows[better], again[better])
     return best.calibration, best.solution
@@ -73,17 +69,6 @@ def _lost_their_ink(readings: Readings, best: Attempt, matched: Calibration) -> 
     kept = Moments.without(readings, matched.wild).resemblance()
     dropped = Moments.without(readings, best.misses.wild).resemblance()
     return disputed & (kept > dropped.clamp_min(_LEAST_RESEMBLANCE))
-
-
-def _too_faint_to_judge(moments: Moments, best: Attempt, matched: Calibration) -> Tensor:
-    """``(B,)``: whether ``best`` has kept the prior's units for readings that are far too faint.
-
-    A solver takes such a signal for a blank or for noise. Rows that do not mix still seem well
-    forecast then, so their misses cannot choose between the units.
-    """
-    kept = (best.calibration.gain.abs() > _NEARLY_OWN_GAIN) & (matched.gain.abs() > 0)
-    faint = kept[:, 0] & moments.are_faint() & (not moments.readings.prior.trusted)
-    return faint & moments.readings.are_peaked if faint.any() else faint
 
 
 def _from_start(readings: Readings, start: Calibration, rows: Tensor, solve: Solve) -> Attempt:

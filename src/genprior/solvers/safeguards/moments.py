@@ -40,10 +40,13 @@ class Moments(Batch):
         line = readings.regress(readings.expected, wild, _weak_rows_ratio(readings))
         return cls(readings, line, wild)
 
-    def matched(self, factor: float = 1) -> Calibration:
-        """The units in which the readings scatter as the prior expects, at ``factor`` the gain."""
-        spread = factor * self._spreads()[0]
-        gain = spread.where(self.line.best_gain() >= 0, -spread)
+    def matched(self) -> Calibration:
+        """The units in which the readings scatter as the prior expects."""
+        spread, _ = self._spreads()
+        return self.at(spread.where(self.line.best_gain() >= 0, -spread))
+
+    def at(self, gain: Tensor) -> Calibration:
+        """The units with this ``gain``, in which the readings have the prior's mean."""
         y = self.readings.mended(self._fit(gain), self.wild)
         return Calibration(gain, self.line.best_offset(gain), self.wild, y)
 
@@ -78,6 +81,10 @@ class Moments(Batch):
         usual = line.mean_square(line.products) + self.readings.prior.scatter
         return (line.mean_square(line.y) < _FAINT**2 * usual)[:, 0]
 
+    def has_flat_mean(self) -> Tensor:
+        """``(B,)``: whether the mean signal is a level other than zero, as that of photographs."""
+        return (self.line.best_gain() == 0)[:, 0] & self.readings.prior.mean.any()
+
     def resemblance(self) -> Tensor:
         """``(B,)``: the share of the readings' variance that the mean signal accounts for."""
         slope = self.line.best_gain()
@@ -110,11 +117,10 @@ class Moments(Batch):
     def _unexplained(self) -> Tensor:
         """The variance that the mean signal leaves to the prior.
 
-        A flat mean, as that of photographs, cannot tell a gain from an offset. It leaves the level.
+        A flat mean cannot tell a gain from an offset, so it leaves the level too.
         """
-        slope = self.line.best_gain()
-        flat_mean = (slope == 0) & self.readings.prior.mean.any()
-        return self.line.mean_square(self.line.y).where(flat_mean, self._left(slope))
+        left = self._left(self.line.best_gain())
+        return self.line.mean_square(self.line.y).where(self.has_flat_mean()[:, None], left)
 
     def _fit(self, gain: Tensor) -> Tensor:
         return gain * self.readings.expected + self.line.best_offset(gain) * self.readings.flat

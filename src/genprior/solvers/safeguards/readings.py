@@ -1,8 +1,9 @@
 """Linear readings in the user's units, and a calibration that takes them to the prior's."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Self, TypeAlias
 
 import torch
 from torch import Tensor
@@ -13,8 +14,11 @@ from genprior.channels.whiteness import colours_noise
 from genprior.core.batches import Batch
 from genprior.solvers.safeguards.line import Line
 from genprior.solvers.safeguards.misses import Misses, peakedness
+from genprior.solvers.solution import Solution
 
 _WEAK_ROW = 0.03
+
+Solve: TypeAlias = Callable[[Channel, Tensor], Solution]
 
 
 @dataclass(frozen=True)

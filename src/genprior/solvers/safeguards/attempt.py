@@ -87,6 +87,11 @@ class Attempt(Batch):
         """``(B,)``: whether it lacks skill, or its skill is an illusion."""
         return ~self.is_skilled(prior) | self._is_lost(prior)
 
+    def misses_by_far(self, readings: Readings) -> Tensor:
+        """``(B,)``: whether its misses are larger than the signals that it looks for."""
+        scatter = self.calibration.gain**2 * readings.prior.scatter
+        return (self.variance - readings.channel.noise > _MOST_DOUBT * scatter)[:, 0]
+
     def drops_many_more(self, wild: Tensor) -> Tensor:
         """``(B,)``: whether it sets aside many readings besides the ``wild`` ones."""
         more = (self.misses.wild & ~wild).sum(1)

@@ -40,7 +40,7 @@ def calibrate(
     calibration = calibration.with_rows(at_once, matched[at_once])
     best = _refined(readings, best, calibration, worth_trying | at_once, solve)
 
-    misled = far_off & ~at_once & best.has_failed(prior)
+    misled = far_off & ~at_once & (best.has_failed(prior) | best.misses_by_far(readings))
     misled |= _lost_their_ink(readings, best, matched)
     misled |= has_smaller_units(moments, best.calibration, matched, solve)
     if len(rows := misled.nonzero()[:, 0]):

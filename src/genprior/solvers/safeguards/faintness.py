@@ -15,6 +15,8 @@ from genprior.solvers.safeguards.moments import Moments
 from genprior.solvers.safeguards.readings import Calibration, Readings, Solve
 
 _SMALLER_UNITS = 0.6  # of the present gain
+_ADDED_NOISE = 2.0  # in the signal's spreads
+_ALLOWANCE = 1.15  # for the matched units, since to take them wrongly costs far less
 
 
 def has_smaller_units(
@@ -24,17 +26,19 @@ def has_smaller_units(
     readings = moments.readings
     ratio = (matched.gain / present.gain).abs()[:, 0]
     suspect = (ratio > 0) & (ratio < _SMALLER_UNITS)
-    # A prior with a flat mean knows signals of any usual contrast, as that of photographs does.
-    suspect &= moments.are_faint() | ~moments.has_flat_mean()
     if readings.prior.trusted or not suspect.any() or not readings.are_peaked:
         return torch.zeros_like(suspect)
 
-    rows = suspect.nonzero()[:, 0]
+    certain = suspect & moments.are_faint(present.gain)
+    # A prior with a flat mean knows signals of any usual contrast, as that of photographs does.
+    doubtful = suspect & ~certain & (not readings.prior.is_flat)
+    if not len(rows := doubtful.nonzero()[:, 0]):
+        return certain
     readings, present, matched = readings[rows], present[rows], matched[rows]
-    variance = matched.gain**2 * readings.prior.scatter  # as much as the signal's own
+    variance = (_ADDED_NOISE * matched.gain) ** 2 * readings.prior.scatter
     before = _error_under_noise(readings, present, variance, rows, solve)
     after = _error_under_noise(readings, replace(matched, y=present.y), variance, rows, solve)
-    return suspect.masked_scatter(suspect, after < before)
+    return certain.index_put((rows,), after < _ALLOWANCE * before)
 
 
 def _error_under_noise(

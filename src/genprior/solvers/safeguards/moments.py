@@ -17,7 +17,6 @@ _GROSS_GAIN, _GROSS_SHIFT = 6.0, 3.0  # in the prior's spreads
 _WELL_FORESEEN = 0.02  # misses below this share of the readings' variance need no other start
 _FAINT = 0.15  # of the usual size of readings; the darkest training image has 0.23
 _MOST_LEVEL = 3.0  # in contrasts: any more of a picture's level is put down to an offset
-_NEARLY_FLAT, _SHARE_OF_THE_LEVEL = 0.1, 0.1  # a row's squared cosine, and its leverage
 
 
 @dataclass(frozen=True)
@@ -75,15 +74,11 @@ class Moments(Batch):
         slight = variance - self.readings.channel.noise <= _WELL_FORESEEN * self._unexplained()
         return slight[:, 0] & ~self.are_faint()
 
-    def are_faint(self) -> Tensor:
-        """``(B,)``: whether the readings are far smaller than the prior's signals give."""
+    def are_faint(self, gain: Tensor | float = 1) -> Tensor:
+        """``(B,)``: whether the readings are far smaller than usual at this ``gain``."""
         line = self.line
         usual = line.mean_square(line.products) + self.readings.prior.scatter
-        return (line.mean_square(line.y) < _FAINT**2 * usual)[:, 0]
-
-    def has_flat_mean(self) -> Tensor:
-        """``(B,)``: whether the mean signal is a level other than zero, as that of photographs."""
-        return (self.line.best_gain() == 0)[:, 0] & self.readings.prior.mean.any()
+        return (line.mean_square(line.y) < (_FAINT * gain) ** 2 * usual)[:, 0]
 
     def resemblance(self) -> Tensor:
         """``(B,)``: the share of the readings' variance that the mean signal accounts for."""
@@ -119,8 +114,9 @@ class Moments(Batch):
 
         A flat mean cannot tell a gain from an offset, so it leaves the level too.
         """
-        left = self._left(self.line.best_gain())
-        return self.line.mean_square(self.line.y).where(self.has_flat_mean()[:, None], left)
+        if self.readings.prior.is_flat:
+            return self.line.mean_square(self.line.y)
+        return self._left(self.line.best_gain())
 
     def _fit(self, gain: Tensor) -> Tensor:
         return gain * self.readings.expected + self.line.best_offset(gain) * self.readings.flat
@@ -140,15 +136,4 @@ def _wild(readings: Readings, forecast: Tensor) -> Tensor:
     shapes = 1 + _weak_rows_ratio(readings) / channel.sizes.square()
     squares = ((channel.y - forecast).square() / shapes).where(channel.live > 0, torch.nan)
     bulk = squares.nanquantile(_BULK, dim=1, keepdim=True) / _BULKS_SQUARE
-    misses = readings.weigh(forecast, shapes, (bulk / readings.prior.scatter).sqrt())
-    return misses.wild & ~_hold_the_level(readings)
-
-
-def _hold_the_level(readings: Readings) -> Tensor:
-    """The few rows that see a signal's level nearly alone, as the zero frequency does.
-
-    An offset can give their readings any size, and no other row can stand in for them.
-    """
-    seen = readings.channel.live * readings.flat.square()
-    nearly_flat = seen > _NEARLY_FLAT * readings.channel.operator.n**2
-    return nearly_flat & (seen > _SHARE_OF_THE_LEVEL * seen.sum(1, keepdim=True))
+    return readings.weigh(forecast, shapes, (bulk / readings.prior.scatter).sqrt()).wild

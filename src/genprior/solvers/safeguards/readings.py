@@ -17,6 +17,7 @@ from genprior.solvers.safeguards.misses import Misses, peakedness
 from genprior.solvers.solution import Solution
 
 _WEAK_ROW = 0.03
+_NEARLY_FLAT, _SHARE_OF_THE_LEVEL = 0.1, 0.1  # a row's squared cosine, and its leverage
 
 Solve: TypeAlias = Callable[[Channel, Tensor], Solution]
 
@@ -44,6 +45,11 @@ class Expectation:
     shape: tuple[int, ...]
     unit: float
     trusted: bool = False
+
+    @property
+    def is_flat(self) -> bool:
+        """Whether the mean signal is one level other than zero, as that of photographs is."""
+        return bool(self.mean.min() == self.mean.max() != 0)
 
 
 @dataclass(frozen=True)
@@ -102,6 +108,8 @@ class Readings(Batch):
         if not misses.wild.any():
             return misses
         floor = floor + gain**2 * self._leeway
+        knows_level = (gain == 1) & (not self.prior.is_flat)  # or else any level is possible
+        floor = floor.where(knows_level | ~self._hold_the_level(), torch.inf)
         if self.mixing is not None:  # overlapping rows miss together, but a wild one stands alone
             alone = Misses.of(self.mixing(values), torch.ones_like(values), live).wild
             floor = floor.where(alone, torch.inf)
@@ -120,6 +128,12 @@ class Readings(Batch):
     @cached_property
     def _leeway(self) -> Tensor:
         return self.prior.scatter * peakedness(self.channel.operator, self.prior.shape)
+
+    def _hold_the_level(self) -> Tensor:
+        """The few rows that see a signal's level nearly alone, as the zero frequency does."""
+        seen = self.channel.live * self.flat.square()
+        nearly_flat = seen > _NEARLY_FLAT * self.channel.operator.n**2
+        return nearly_flat & (seen > _SHARE_OF_THE_LEVEL * seen.sum(1, keepdim=True))
 
     def mended(self, forecast: Tensor, wild: Tensor) -> Tensor:
         """The readings, with ``forecast`` in place of the ``wild`` ones."""

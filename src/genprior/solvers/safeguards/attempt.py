@@ -65,9 +65,11 @@ class Attempt(Batch):
         refuted = (self._earns_units(self.variance, left) | failed) & (not prior.trusted)
         refuted &= (self.variance - left)[:, 0] > _SLIGHT_CHANGE**2 * prior.scatter
         unsettled = self.line.nats(self.variance, left) > _SETTLED_NATS
+        # A prior with a flat mean hardly shows the gain, so a search would wander and not settle.
+        refit = torch.where(old.rescales & (not prior.is_flat), unsettled, refuted)
         # A wild reading that the solver has believed spoils its forecasts, so it goes first.
         newly_wild = (wild & ~old.wild).any(1)
-        refit = torch.where(old.rescales, unsettled, refuted) & ~newly_wild
+        refit &= ~newly_wild
         gain, offset = (
             gain.where(refit[:, None], old.gain),
             offset.where(refit[:, None], old.offset),

@@ -36,13 +36,13 @@ def calibrate(
     moments = Moments.of(readings)
     matched = moments.matched()
     far_off = moments.are_far_off(matched, ~best.is_skilled(prior))
+    smaller = has_smaller_units(moments, matched, solve)
     at_once = far_off & ~moments.are_foreseen(best.variance)
     calibration = calibration.with_rows(at_once, matched[at_once])
-    best = _refined(readings, best, calibration, worth_trying | at_once, solve)
+    best = _refined(readings, best, calibration, (worth_trying | at_once) & ~smaller, solve)
 
     misled = far_off & ~at_once & (best.has_failed(prior) | best.misses_by_far(readings))
-    misled |= _lost_their_ink(readings, best, matched)
-    misled |= has_smaller_units(moments, best.calibration, matched, solve)
+    misled |= smaller | _lost_their_ink(readings, best, matched)
     if len(rows := misled.nonzero()[:, 0]):
         again = _from_start(readings, matched, rows, solve)
         sound = ~again.has_failed(prior)

@@ -14,30 +14,28 @@ from genprior.core.randomness import normal
 from genprior.solvers.safeguards.moments import Moments
 from genprior.solvers.safeguards.readings import Calibration, Readings, Solve
 
-_SMALLER_UNITS = 0.6  # of the present gain
+_SMALLER_GAIN = 0.6  # above it, the prior's own units do little harm
 _ADDED_NOISE = 2.0  # in the signal's spreads
 _ALLOWANCE = 1.15  # for the matched units, since to take them wrongly costs far less
 
 
-def has_smaller_units(
-    moments: Moments, present: Calibration, matched: Calibration, solve: Solve
-) -> Tensor:
-    """``(B,)``: whether the ``matched`` units are smaller than the ``present`` ones, and right."""
-    readings = moments.readings
-    ratio = (matched.gain / present.gain).abs()[:, 0]
-    suspect = (ratio > 0) & (ratio < _SMALLER_UNITS)
+def has_smaller_units(moments: Moments, matched: Calibration, solve: Solve) -> Tensor:
+    """``(B,)``: whether the ``matched`` units are smaller than the prior's own, and right."""
+    readings, gain = moments.readings, matched.gain.abs()[:, 0]
+    suspect = (gain > 0) & (gain < _SMALLER_GAIN)
     if readings.prior.trusted or not suspect.any() or not readings.are_peaked:
         return torch.zeros_like(suspect)
 
-    certain = suspect & moments.are_faint(present.gain)
+    certain = suspect & moments.are_faint()
     # A prior with a flat mean knows signals of any usual contrast, as that of photographs does.
     doubtful = suspect & ~certain & (not readings.prior.is_flat)
     if not len(rows := doubtful.nonzero()[:, 0]):
         return certain
-    readings, present, matched = readings[rows], present[rows], matched[rows]
+    readings, matched = readings[rows], matched[rows]
+    own = replace(Calibration.none(readings.channel), y=matched.y)
     variance = (_ADDED_NOISE * matched.gain) ** 2 * readings.prior.scatter
-    before = _error_under_noise(readings, present, variance, rows, solve)
-    after = _error_under_noise(readings, replace(matched, y=present.y), variance, rows, solve)
+    before = _error_under_noise(readings, own, variance, rows, solve)
+    after = _error_under_noise(readings, matched, variance, rows, solve)
     return certain.index_put((rows,), after < _ALLOWANCE * before)
 
 

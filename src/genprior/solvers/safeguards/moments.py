@@ -74,11 +74,11 @@ class Moments(Batch):
         slight = variance - self.readings.channel.noise <= _WELL_FORESEEN * self._unexplained()
         return slight[:, 0] & ~self.are_faint()
 
-    def are_faint(self, gain: Tensor | float = 1) -> Tensor:
-        """``(B,)``: whether the readings are far smaller than usual at this ``gain``."""
+    def are_faint(self) -> Tensor:
+        """``(B,)``: whether the readings are far smaller than the prior's signals give."""
         line = self.line
         usual = line.mean_square(line.products) + self.readings.prior.scatter
-        return (line.mean_square(line.y) < (_FAINT * gain) ** 2 * usual)[:, 0]
+        return (line.mean_square(line.y) < _FAINT**2 * usual)[:, 0]
 
     def resemblance(self) -> Tensor:
         """``(B,)``: the share of the readings' variance that the mean signal accounts for."""

@@ -56,6 +56,40 @@ def faults(images: int = 20, noise_std: float = 0.3) -> None:
         row(name, *(relative((estimate - offset) / gain, x) for estimate in found))
 
 
+def unmixed(images: int = 40, noise_std: float = 0.01) -> None:
+    """The error in other units, through rows that do not mix. The noise is declared."""
+    rng, shape = np.random.default_rng(0), (28, 28)
+    draws, bell = rng.random(shape), np.exp(-((np.arange(-3, 4) / 1.2) ** 2) / 2)
+    frequency = np.hypot(*np.meshgrid(*2 * [np.fft.fftfreq(28)]))
+    operators = {
+        "Mask": gp.operators.mask(draws < 0.5),
+        "Blur": gp.operators.blur(np.outer(bell, bell) / bell.sum() ** 2, shape),
+        "Fourier": gp.operators.fourier(draws * (1 + (frequency / 0.15) ** 2) < 1),
+    }
+    grey = gp.datasets.photo("coffee").mean(-1)
+    patches = grey.unfold(0, 28, 28).unfold(1, 28, 28).reshape(-1, N)
+    sets = {
+        "Digits": (DIGITS, PRIORS[0]),
+        "Garments": (
+            gp.datasets.load("fashion-mnist", "test"),
+            gp.denoisers.pretrained("fashion-mnist"),
+        ),
+        "Patches": (patches, gp.denoisers.pretrained("photos", shape=shape)),
+    }
+    units = {"x": (1, 0), "255x": (255, 0), "100x + 500": (100, 500)}
+    units |= {"x/2": (1 / 2, 0), "x/5": (1 / 5, 0), "x/255": (1 / 255, 0)}
+    row("Signals", "Rows", *units)
+    for signals, (examples, prior) in sets.items():
+        x = examples[rng.choice(len(examples), images, replace=False)]
+        for name, A in operators.items():
+            errors = []
+            for gain, offset in units.values():
+                sensor = gp.Linear(A, noise_std=gain * noise_std)
+                found = recover(sensor.measure(gain * x + offset), sensor, prior).x
+                errors.append(relative((found - offset) / gain, x))
+            row(signals, name, *errors)
+
+
 def structured(images: int = 40, draws: int = 2, m: int = 100) -> None:
     """The error from noiseless linear readings by the matrices of the one-bit safety table."""
     errors: dict[str, list[list[float]]] = {}
@@ -93,7 +127,7 @@ def flags(sound: int = 1000, wrong: int = 100, draws: int = 10) -> None:
 
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", ".*do not predict")
-    tables = {table.__name__: table for table in (faults, structured, flags)}
+    tables = {table.__name__: table for table in (faults, unmixed, structured, flags)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="+", choices=list(tables))
     for chosen in parser.parse_args().tables:

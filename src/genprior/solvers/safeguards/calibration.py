@@ -3,7 +3,7 @@
 The model is y = A·(gain·x + offset) + noise, with x from the prior, but for a few wild readings.
 A solver forecasts each reading from the others. Regressing y on those forecasts gives the gain
 and the offset, and a wild reading is replaced by its forecast. Then the solver runs again. A
-signal whose readings fit the prior's own units is solved only once.
+signal whose readings fit the prior's own units is usually solved only once.
 """
 
 from torch import Tensor
@@ -32,6 +32,7 @@ def calibrate(
     readings = Readings.of(channel, prior)
     best = Attempt.of(readings, Calibration.none(channel), first)
 
+    # Search from the prior's own units, or from those of the moments if these are needed.
     calibration, worth_trying = best.proposal(readings)
     moments = Moments.of(readings)
     matched = moments.matched()
@@ -41,6 +42,7 @@ def calibrate(
     calibration = calibration.with_rows(at_once, matched[at_once])
     best = _refined(readings, best, calibration, (worth_trying | at_once) & ~smaller, solve)
 
+    # Small misses can deceive. Where they have, start again from the moments.
     misled = far_off & ~at_once & (best.has_failed(prior) | best.misses_by_far(readings))
     misled |= smaller | _lost_their_ink(readings, best, matched)
     if len(rows := misled.nonzero()[:, 0]):

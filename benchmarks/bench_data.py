@@ -10,7 +10,7 @@ from torch import Tensor
 
 import genprior as gp
 
-M = 400
+M, SHAPE = 400, (28, 28)
 DIGITS = gp.datasets.load("mnist", "test")
 PRIORS = gp.denoisers.pretrained("mnist"), gp.generators.pretrained("mnist")
 
@@ -18,6 +18,20 @@ PRIORS = gp.denoisers.pretrained("mnist"), gp.generators.pretrained("mnist")
 def relative(estimate: Tensor, x: Tensor) -> float:
     """The mean of ‖x̂ − x‖²/‖x‖²."""
     return float((gp.mse(estimate, x) / x.square().sum(1)).mean())
+
+
+def small_pictures() -> dict[str, tuple[Tensor, gp.Denoiser]]:
+    """Three kinds of signals of 28×28 pixels, each with its denoiser."""
+    grey = gp.datasets.photo("coffee").mean(-1)
+    patches = grey.unfold(0, 28, 28).unfold(1, 28, 28).reshape(-1, N)
+    return {
+        "Digits": (DIGITS, PRIORS[0]),
+        "Garments": (
+            gp.datasets.load("fashion-mnist", "test"),
+            gp.denoisers.pretrained("fashion-mnist"),
+        ),
+        "Patches": (patches, gp.denoisers.pretrained("photos", shape=SHAPE)),
+    }
 
 
 def faults(images: int = 20, noise_std: float = 0.3) -> None:
@@ -58,28 +72,18 @@ def faults(images: int = 20, noise_std: float = 0.3) -> None:
 
 def unmixed(images: int = 40, noise_std: float = 0.01) -> None:
     """The error in other units, through rows that do not mix. The noise is declared."""
-    rng, shape = np.random.default_rng(0), (28, 28)
-    draws, bell = rng.random(shape), np.exp(-((np.arange(-3, 4) / 1.2) ** 2) / 2)
+    rng = np.random.default_rng(0)
+    draws, bell = rng.random(SHAPE), np.exp(-((np.arange(-3, 4) / 1.2) ** 2) / 2)
     frequency = np.hypot(*np.meshgrid(*2 * [np.fft.fftfreq(28)]))
     operators = {
         "Mask": gp.operators.mask(draws < 0.5),
-        "Blur": gp.operators.blur(np.outer(bell, bell) / bell.sum() ** 2, shape),
+        "Blur": gp.operators.blur(np.outer(bell, bell) / bell.sum() ** 2, SHAPE),
         "Fourier": gp.operators.fourier(draws * (1 + (frequency / 0.15) ** 2) < 1),
-    }
-    grey = gp.datasets.photo("coffee").mean(-1)
-    patches = grey.unfold(0, 28, 28).unfold(1, 28, 28).reshape(-1, N)
-    sets = {
-        "Digits": (DIGITS, PRIORS[0]),
-        "Garments": (
-            gp.datasets.load("fashion-mnist", "test"),
-            gp.denoisers.pretrained("fashion-mnist"),
-        ),
-        "Patches": (patches, gp.denoisers.pretrained("photos", shape=shape)),
     }
     units = {"x": (1, 0), "255x": (255, 0), "100x + 500": (100, 500)}
     units |= {"x/2": (1 / 2, 0), "x/5": (1 / 5, 0), "x/255": (1 / 255, 0)}
     row("Signals", "Rows", *units)
-    for signals, (examples, prior) in sets.items():
+    for signals, (examples, prior) in small_pictures().items():
         x = examples[rng.choice(len(examples), images, replace=False)]
         for name, A in operators.items():
             errors = []
@@ -88,6 +92,29 @@ def unmixed(images: int = 40, noise_std: float = 0.01) -> None:
                 found = recover(sensor.measure(gain * x + offset), sensor, prior).x
                 errors.append(relative((found - offset) / gain, x))
             row(signals, name, *errors)
+
+
+def masked(images: int = 80) -> None:
+    """How many recoveries behind a mask are not ``explained``, with a denoiser."""
+    rng = np.random.default_rng(0)
+    cases = {  # the noise, whether it is declared, and whether the readings are shuffled
+        "Clean": (0.01, False, False),
+        "Noisy, declared": (0.3, True, False),
+        "Noisy": (0.3, False, False),
+        "Shuffled": (0.01, False, True),
+    }
+    row("Signals", "Pixels kept", *cases)
+    for signals, (examples, prior) in small_pictures().items():
+        x = examples[rng.choice(len(examples), images, replace=False)]
+        for share in (0.5, 0.2):
+            A, counts = gp.operators.mask(rng.random(SHAPE) < share), []
+            for noise_std, is_declared, is_shuffled in cases.values():
+                y = gp.Linear(A, noise_std=noise_std).measure(x)
+                if is_shuffled:
+                    y = y[:, rng.permutation(A.m)]
+                sensor = gp.Linear(A, noise_std=noise_std if is_declared else None)
+                counts.append(int((~recover(y, sensor, prior).explained).sum()))
+            row(signals, f"{share:.0%}", *counts)
 
 
 def structured(images: int = 40, draws: int = 2, m: int = 100) -> None:
@@ -127,7 +154,7 @@ def flags(sound: int = 1000, wrong: int = 100, draws: int = 10) -> None:
 
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", ".*do not predict")
-    tables = {table.__name__: table for table in (faults, unmixed, structured, flags)}
+    tables = {table.__name__: table for table in (faults, unmixed, masked, structured, flags)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="+", choices=list(tables))
     for chosen in parser.parse_args().tables:

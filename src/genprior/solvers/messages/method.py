@@ -14,6 +14,7 @@ from genprior.denoisers.closed_form import gaussian_of, is_gaussian
 from genprior.operators.choice import gram_of
 from genprior.operators.gram import Gram
 from genprior.solvers.messages.blending import blended
+from genprior.solvers.messages.cross_validation import cross_validated
 from genprior.solvers.messages.finishing import finished
 from genprior.solvers.messages.iteration import Denoised, Settings, iterate
 from genprior.solvers.messages.regression import Regression
@@ -75,12 +76,14 @@ class Method:
     def _filled(self, solution: Solution) -> Solution:
         """Shake what splitting has put where the rows do not look.
 
-        In holes the Gaussian's exact answer gets a share too.
+        In holes the Gaussian's exact answer gets a share too, and odd readings are tested anew.
         """
         if not self._splits:
             return solution
         assert isinstance(solution, Denoised)
         assert self._gram is not None
+        if self.has_holes:
+            solution = cross_validated(solution, self.denoiser, self._gram)
         shaking = Shaking(solution, self.denoiser, self._gram, self.settings.seed)
         result = shaking.melted() if self.has_holes else shaking.annealed()
         if self.has_holes and self._knows_covariance:

@@ -32,18 +32,20 @@ def cross_validated(solution: Denoised, denoiser: Denoiser, gram: Gram) -> Denoi
     odd = _have_unrelated_neighbours(solution.channel, denoiser.shape)
     if not len(rows := odd.nonzero()[:, 0]):
         return solution
-    suspects = solution[rows]
-    y = suspects.channel.y
+    channel = replace(solution.channel[rows], declared=True)
+    start = Splitting.of(channel, denoiser.mean / denoiser.std, gram[rows])
+    last = solution.variance[rows].sqrt().clamp(LEAST_SIGMA, _HIGHEST_LAST_SIGMA)
+    y = channel.y
     folds = normal(y.shape[1], seed=0, purpose="folds").argsort().to(y.device) % _FOLDS
     forecast = torch.empty_like(y)
     for fold in range(_FOLDS):
         hidden = folds == fold
-        forecast[:, hidden] = _products_without(hidden, suspects, denoiser, gram[rows])[:, hidden]
+        forecast[:, hidden] = _products_without(hidden, start, denoiser, last)[:, hidden]
 
     # These short runs are rough. So they overrule the solver only if they foresee nothing at all.
     correlation = torch.cosine_similarity(_centred(y), _centred(forecast))
     foreseen = correlation > _DEVIATIONS / math.sqrt(y.shape[1])
-    forecast = suspects.forecast.where(foreseen[:, None], forecast)
+    forecast = solution.forecast[rows].where(foreseen[:, None], forecast)
     return replace(solution, forecast=solution.forecast.index_put((rows,), forecast))
 
 
@@ -73,18 +75,11 @@ def _have_unrelated_neighbours(channel: GaussianChannel, shape: tuple[int, ...])
     return unrelated
 
 
-def _products_without(hidden: Tensor, solution: Denoised, denoiser: Denoiser, gram: Gram) -> Tensor:
-    """The products of a short run from the prior's mean, in which ``hidden`` rows have no say."""
-    channel, std = solution.channel, denoiser.std
-    assert isinstance(channel, GaussianChannel)
-    A = channel.operator
-    view = Splitting.of(replace(channel, declared=True), denoiser.mean / std, gram)
-    last = solution.variance.sqrt().clamp(LEAST_SIGMA, _HIGHEST_LAST_SIGMA)
-    factor = (last / view.variance.sqrt()) ** (1 / _STEPS)
+def _products_without(hidden: Tensor, view: Splitting, denoiser: Denoiser, last: Tensor) -> Tensor:
+    """The products of a short run down to σ = ``last``, in which ``hidden`` rows have no say."""
+    A, factor = view.channel.operator, view.factor_to(last, _STEPS)
     for _ in range(_STEPS):
-        centre = view.x - factor * (view.r - view.x)  # from which `cooled` takes its misses
+        centre = view.x - factor * (view.r - view.x)  # from which the step takes its misses
         view = replace(view, site=view.site.where(~hidden, A.apply(centre)))
-        view = view.cooled(factor, relaxation=1)
-        x, _ = denoiser.step(std * view.r, std * view.variance.sqrt(), None)
-        view = replace(view, x=x / std)
+        view = view.stepped(denoiser, factor)
     return A.apply(view.x)

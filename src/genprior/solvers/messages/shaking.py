@@ -73,16 +73,12 @@ class Shaking:
 
     def _run(self, pair: Pair, last: Tensor, kicks: Tensor) -> Pair:
         """The ``pair`` after a step for each of the ``kicks``, in which σ moves on to ``last``."""
-        factor = (last / pair[0].variance.sqrt()) ** (1 / len(kicks))
+        up, down = pair
+        factor = up.factor_to(last, len(kicks))
         for kick in kicks:
-            pair = self._step(pair[0], factor, kick), self._step(pair[1], factor, -kick)
-        return pair
-
-    def _step(self, view: Splitting, factor: Tensor, kick: Tensor) -> Splitting:
-        view, std = view.cooled(factor, relaxation=1), self.denoiser.std
-        sigma = view.variance.sqrt().clamp_min(LEAST_SIGMA)
-        x, _ = self.denoiser.step(std * (view.r + sigma * kick), std * sigma, None)
-        return replace(view, x=x / std)
+            up = up.stepped(self.denoiser, factor, kick)
+            down = down.stepped(self.denoiser, factor, -kick)
+        return up, down
 
     def _ends(self, pair: Pair) -> Tensor:
         """``(2, B, n)``: the two estimates, made to agree with the readings."""

@@ -19,6 +19,8 @@ import torch
 from torch import Tensor
 
 from genprior.channels import Channel, GaussianChannel
+from genprior.denoisers.base import Denoiser
+from genprior.denoisers.networks import LEAST_SIGMA
 from genprior.operators.gram import Gram
 from genprior.solvers.messages.views import Vamp
 
@@ -52,6 +54,17 @@ class Splitting(Vamp):
         variance, u = factor.square() * self.variance, factor * (self.r - self.x)
         z = self.fitted(self.x - u, variance)
         return replace(self, r=self.x.lerp(z, relaxation) + u, variance=variance)
+
+    def factor_to(self, last: Tensor, steps: int) -> Tensor:
+        """The factor for each of ``steps`` steps that takes σ to ``last``."""
+        return (last / self.variance.sqrt()) ** (1 / steps)
+
+    def stepped(self, denoiser: Denoiser, factor: Tensor, kick: Tensor | float = 0) -> Self:
+        """A `cooled` step, and the denoiser's answer to r + σ·``kick``. It learns nothing."""
+        view, std = self.cooled(factor, relaxation=1), denoiser.std
+        sigma = view.variance.sqrt().clamp_min(LEAST_SIGMA)
+        x, _ = denoiser.step(std * (view.r + sigma * kick), std * sigma, None)
+        return replace(view, x=x / std)
 
     def fitted(self, centre: Tensor, variance: Tensor) -> Tensor:
         """The posterior mean for the prior N(``centre``, ``variance``·I)."""

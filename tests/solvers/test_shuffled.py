@@ -30,18 +30,19 @@ def test_only_the_shuffled_signals_of_a_batch_are_flagged(noise_std, gain):
 
 
 def test_each_signal_may_have_its_own_mask():
-    A = torch.stack([torch.eye(784)[np.sort(RNG.permutation(784)[:392])] for _ in range(4)])
+    rng = np.random.default_rng(1)
+    A = torch.stack([torch.eye(784)[np.sort(rng.permutation(784)[:392])] for _ in range(4)])
     sensor = gp.Linear(A, noise_std=NOISE)
     y = sensor.measure(DIGITS[:4])
-    y[2:] = y[2:, RNG.permutation(392)]
+    y[2:] = y[2:, rng.permutation(392)]
     assert gp.recover(y, sensor, PRIOR).explained.tolist() == [True, True, False, False]
 
 
 def test_a_shuffled_colour_photograph_is_flagged():
-    x = gp.datasets.photo("coffee")[100:148, 200:248]
-    sensor = gp.Linear(gp.operators.mask(RNG.random(x.shape) < 0.5), noise_std=NOISE)
+    x, rng = gp.datasets.photo("coffee")[100:148, 200:248], np.random.default_rng(1)
+    sensor = gp.Linear(gp.operators.mask(rng.random(x.shape) < 0.5), noise_std=NOISE)
     y = sensor.measure(x)
-    both = torch.stack([y, y[RNG.permutation(len(y))]])
+    both = torch.stack([y, y[rng.permutation(len(y))]])
     prior = gp.denoisers.pretrained("photos", shape=x.shape)
     assert gp.recover(both, sensor, prior, progress=False).explained.tolist() == [True, False]
 
